@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shutil
 import sys
+import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -69,13 +70,24 @@ def _members_table(run: RunStatus) -> list[str]:
 
 def _progress(run: RunStatus, bars: bool) -> str:
     if run.done is None or not run.total:
-        return run.cause or (run.detail if run.state == "queued" else "") or "-"
+        return run.cause or (run.detail if run.state == "queued" else _age(run)) or "-"
     parts = [bar(run.done, run.total)] if bars else []
     parts.append(f"{run.done:,}/{run.total:,} {run.done * 100 // run.total}%")
-    if run.seconds_left is not None:
-        hours, minutes = divmod(run.seconds_left // 60 + 1, 60)
-        parts.append(f"about {hours} h {minutes} min left" if hours else f"about {minutes} min left")
-    return " ".join(parts)
+    if run.seconds_left is None:
+        parts.append(_age(run))
+    else:
+        parts.append(f"about {_duration(run.seconds_left // 60 + 1)} left")
+    return " ".join(filter(None, parts))
+
+
+def _age(run: RunStatus) -> str:
+    """In place of an estimate, so that a slow step does not look stuck."""
+    minutes = int(time.time() - run.created) // 60
+    return f"submitted {_duration(minutes)} ago" if minutes > 0 and not run.state.final else ""
+
+
+def _duration(minutes: int) -> str:
+    return f"{minutes // 60} h {minutes % 60} min" if minutes >= 60 else f"{minutes} min"
 
 
 def _job(run: RunStatus) -> str:
