@@ -9,7 +9,7 @@ from hpcbuild.model.states import SetPackage
 from hpcbuild.plan.compile_jobs import usable_nodes
 from hpcbuild.plan.fingerprint import fingerprint
 from hpcbuild.plan.job import job_of
-from hpcbuild.recipes import RECIPES, recipe_name
+from hpcbuild.recipes import RECIPES, recipe_name, unused_key_notes
 from hpcbuild.recipes.recipe import Steps
 from hpcbuild.runner.job import Job
 from hpcbuild.runner.source_contents import CUDA
@@ -45,6 +45,7 @@ class Plan:
 def make_plan(profile: Profile, source: Source, site: SiteFacts, patches: tuple[str, ...] = ()) -> Plan:
     recipe = recipe_name(profile, source)
     steps = RECIPES[recipe].steps(profile, source, site)
+    steps = replace(steps, notes=(*steps.notes, *unused_key_notes(profile, recipe)))
     job = job_of(profile, source, site, patches, recipe, steps)
     request = fingerprint(profile, source, site, patches, recipe)
     plan = Plan(profile, source, site, patches, recipe, steps, job._replace(request=request), request)

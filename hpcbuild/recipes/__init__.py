@@ -14,6 +14,13 @@ RECIPES: dict[str, Recipe] = {
     "extension": extension,
     "tf-op": tf_op,
 }
+# The keys of [build] that only some recipes use.
+_USED_BY = {
+    "config_settings": ("pip", "extension"),
+    "bazel_flags": ("bazel", "tensorflow"),
+    "extra_targets": ("bazel", "tensorflow"),
+    "system_libs": ("tensorflow",),
+}
 
 
 def recipe_name(profile: Profile, source: Source) -> str:
@@ -29,6 +36,15 @@ def recipe_name(profile: Profile, source: Source) -> str:
             fix="name the project's top folder, or set build.recipe; for TensorFlow ops, set build.against",
         )
     return name
+
+
+def unused_key_notes(profile: Profile, recipe: str) -> tuple[str, ...]:
+    """Not errors, since one profile may serve many packages."""
+    return tuple(
+        f"build.{key} has no effect on this build: it is for {users[0]} builds"
+        for key, users in _USED_BY.items()
+        if getattr(profile.build, key) and recipe not in users
+    )
 
 
 def _extending(name: str) -> str:
