@@ -14,6 +14,7 @@ from ..script import Script, started_script
 from ..workspace import Workspace
 from . import bazel_cache
 from .bazel_compile_job import compile_shares
+from .bazel_linking import link_flags
 from .bazel_outputs import collect_outputs
 from .conda_bazel import runnable_bazel
 from .source import unpack_source
@@ -135,11 +136,8 @@ def _options(workspace: Workspace) -> List[str]:
     flags += [
         flag.format(cpus=limits.cpus, memory=limits.memory) for flag in workspace.job.bazel.resource_flags
     ]
-    # A compiler built as a cross compiler, as conda's are, ignores LIBRARY_PATH.
-    for prefix in workspace.software.libraries:
-        for folder in files.find(prefix, "lib64", "lib"):
-            flags += [f"--linkopt=-L{folder}", f"--linkopt=-Wl,-rpath,{folder}"]
-    return flags
+    answers = {**workspace.job.configure.answers, **workspace.job.env}
+    return flags + link_flags(workspace.software.libraries, answers.get("TF_SYSTEM_LIBS", ""))
 
 
 def _recorded_call(script: Script) -> BazelCall:
