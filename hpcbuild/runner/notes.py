@@ -49,6 +49,7 @@ def note_build(workspace: Workspace) -> None:
         cpu_target=job.target.cpu,
         PATH=env.get("PATH", ""),
         LD_LIBRARY_PATH=env.get("LD_LIBRARY_PATH", ""),
+        CPATH=env.get("CPATH", ""),
         module=entries(software.env, "LOADEDMODULES"),
         asked=job.site.modules.load,
         package=installed_pins(workspace.venv),

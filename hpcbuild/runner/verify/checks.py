@@ -158,8 +158,9 @@ def _tensorflow_checks(subject: Subject, why_no_gpu: str) -> Iterator[Check]:
     ):
         outcome = not_run(why_no_gpu) if why_no_gpu else _run_tensorflow(subject, name, "GPU", shows=shows)
         yield f"gpu_{name}", outcome
-    paths = [f"{name}={subject.build.text(name)}" for name in ("PATH", "LD_LIBRARY_PATH")]
-    compiler = ["env", *paths, subject.build.text("cxx")]
+    # The wheel has no headers of the libraries in build.system_libs, such as protobuf.
+    paths = {name: subject.build.text(name) for name in ("PATH", "LD_LIBRARY_PATH", "CPATH")}
+    compiler = ["env", *(f"{name}={path}" for name, path in paths.items() if path), subject.build.text("cxx")]
     yield "custom_op", _run_tensorflow(subject, "custom_op", *compiler, shows="compiles, loads and runs")
 
 
