@@ -57,6 +57,17 @@ def test_tensorflow_that_was_to_have_gpu_code_fails_without_it(check):
     assert checks["cpu_matmul"].cause == checks["custom_op"].cause == "missing-python-package"
 
 
+@pytest.mark.parametrize(
+    ("notes", "expected"),
+    [(["CPATH=/protobuf/include"], "env CPATH=/protobuf/include /g++"), ([], "env /g++")],
+    ids=["recorded", "an older run"],
+)
+def test_the_op_is_compiled_with_the_headers_that_the_build_had(check, tmp_path, notes, expected):
+    (tmp_path / "bin/python").write_text(f'#!/bin/sh\necho "$*" >"{tmp_path}/last-call"\n')
+    first("custom_op", check(NO_GPU, "cxx=/g++", *notes, recipe="tensorflow"))
+    assert (tmp_path / "last-call").read_text().endswith(f" custom_op {expected}\n")
+
+
 def test_want_of_a_driver_fails_only_where_there_is_a_gpu():
     error = "ImportError: libcuda.so.1: cannot open shared object file: No such file or directory"
     outcome = run_test(["bash", "-c", f"echo '{error}'; false"], dict(os.environ), "/", shows="")
