@@ -31,7 +31,8 @@ __all__ = [
 _CUDNN_FRONTEND = "https://github.com/NVIDIA/cudnn-frontend.git"
 
 _PROOFS = {
-    "built": "has made a working wheel of it for the CPU, and has configured it for CUDA",
+    "built for CUDA": "has made a CUDA wheel of it, which works on the CPU but has never run on a GPU",
+    "built for CPU": "has made a working wheel of it for the CPU, and has configured it for CUDA",
     "compiled": "has compiled one of its GPU kernels, but has never built its wheel",
     "configured": "has passed its configure, but has never built its wheel",
     "read": "follows its source and documentation, but has never been run on it",

@@ -310,9 +310,14 @@ def test_tensorflow_1_on_a_gpu_that_it_cannot_drive_points_to_the_fork(name):
     assert remedies(site("3.11.2"), "7.0") == [False, True, True]
 
 
+def test_submit_says_that_the_forks_wheel_has_not_run_on_a_gpu():
+    (note,) = tensorflow.steps(profile(), fork("TF_CUDA_VERSION=12.1"), site("3.8.18")).notes
+    assert note.endswith("has made a CUDA wheel of it, which works on the CPU but has never run on a GPU")
+
+
 def test_the_manual_lists_each_release_with_its_bazel_and_its_proof():
     manual = (Path(__file__).parents[3] / "docs/tensorflow.md").read_text()
-    rows = re.findall(r"^\| (?:NVIDIA's )?([\d.]+) \| ([\d.]+) \|.* (\w+) \|$", manual, re.MULTILINE)
+    rows = re.findall(r"^\| (?:NVIDIA's )?([\d.]+) \| ([\d.]+) \|.*\| ([\w ]+) \|$", manual, re.MULTILINE)
     assert rows == [
         (release.name, release.bazel, release.proof) for release in [*releases(), nvidia_release()]
     ]
