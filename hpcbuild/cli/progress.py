@@ -83,7 +83,8 @@ def _progress(run: RunStatus, bars: bool) -> str:
 def _age(run: RunStatus) -> str:
     """In place of an estimate, so that a slow step does not look stuck."""
     minutes = int(time.time() - run.created) // 60
-    return f"submitted {_duration(minutes)} ago" if minutes > 0 and not run.state.final else ""
+    is_at_work = run.created and run.state in ("preparing", "running")
+    return f"submitted {_duration(minutes)} ago" if is_at_work and minutes > 0 else ""
 
 
 def _duration(minutes: int) -> str:
