@@ -95,17 +95,18 @@ def _nvidia_release_of(source: Source) -> Release:
     """NVIDIA made one a month, and the README of each says what it is built with."""
     release = nvidia_release()
     if not source.id:
+        if source.ref[1:] == release.tag[1:]:
+            return release
         assumption = f"taking {source.label}, unseen, for {release.tag}"
-        return release if source.ref[1:] == release.tag[1:] else replace(release, assumption=assumption)
+        return replace(release, assumption=assumption, proof="untried")
     readme = source.files["README.md"]
-    cuda = re.findall(r"TF_CUDA_VERSION=(\d+\.\d+)", readme)[:1] or release.cuda
-    return replace(
+    found = replace(
         release,
-        cuda=cuda,
+        cuda=re.findall(r"TF_CUDA_VERSION=(\d+\.\d+)", readme)[:1] or release.cuda,
         numpy=_first(r"pip install .*\bnumpy==([\d.]+)", readme) or release.numpy,
         cudnn_frontend=_first(r"cudnn-frontend\.git -b (v[\d.]+)", readme),
-        proof=release.proof if cuda == release.cuda else "untried",
     )
+    return found if found == release else replace(found, proof="untried")
 
 
 def _newer_release(name: str, source: Source, newest: Release) -> Release:

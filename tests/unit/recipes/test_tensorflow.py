@@ -311,8 +311,16 @@ def test_tensorflow_1_on_a_gpu_that_it_cannot_drive_points_to_the_fork(name):
 
 
 def test_submit_says_that_the_forks_wheel_has_not_run_on_a_gpu():
-    (note,) = tensorflow.steps(profile(), fork("TF_CUDA_VERSION=12.1"), site("3.8.18")).notes
+    (note,) = tensorflow.steps(profile(), fork(), site("3.8.18")).notes
     assert note.endswith("has made a CUDA wheel of it, which works on the CPU but has never run on a GPU")
+
+
+def test_the_forks_other_tags_do_not_share_its_proof():
+    same_cuda = fork("TF_CUDA_VERSION=12.1\ncudnn-frontend.git -b v0.7.2")
+    for source in (same_cuda, parse_source("nvidia-tensorflow==1.15.5+nv22.12")):
+        assert (
+            tensorflow.steps(profile(), source, site("3.8.18")).notes[-1].endswith("never been tried on it")
+        )
 
 
 def test_the_manual_lists_each_release_with_its_bazel_and_its_proof():
