@@ -41,7 +41,7 @@ def recipe_name(profile: Profile, source: Source) -> str:
 def unused_key_notes(profile: Profile, recipe: str) -> tuple[str, ...]:
     """Not errors, since one profile may serve many packages."""
     return tuple(
-        f"build.{key} has no effect on this build: it is for {users[0]} builds"
+        f"build.{key} has no effect on this build: it is for {' and '.join(users)} builds"
         for key, users in _USED_BY.items()
         if getattr(profile.build, key) and recipe not in users
     )
