@@ -139,7 +139,7 @@ def test_notes_have_the_released_keys_and_reach_the_manifest(run, tmp_path):
     workspace = run.workspace(source=Source(patches=["+a\n"]), target=Target(capabilities=["7.0", "8.0"]))
     workspace.venv, workspace.source_id = f"{tmp_path}/venv", "abc"
     note_build(workspace)
-    expected = [*keys(RELEASED / "notes/build"), "prebuilt", "request"]
+    expected = [*keys(RELEASED / "notes/build"), "CPATH", "prebuilt", "request"]
     assert sorted(keys(run.folder / "notes/build")) == sorted(expected)
 
     workspace.flags, workspace.variables = ["-O2"], {"CFLAGS": "-march=native -DA=1", "HF_TOKEN": "hush"}
